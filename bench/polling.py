@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.database import Database
 from bench.headrace import Sync
-from bench.plan import Plan
+from bench.plan import BenchError, Plan
 from bench.report import Figure, Section, Target
 from bench.rig import Rig
 from bench.speed import Results, record
@@ -17,7 +17,7 @@ from tools.waiting import wait_until
 
 _NATIVE, _FROM_ODBC, _INTO_ODBC = "own connectors", "source through ODBC", "target through ODBC"
 _POLLED = "capture=poll&watermark=updated_at"
-_IDLE_SECONDS, _IDLE_SPANS = 5, 7
+_IDLE_SECONDS, _IDLE_SPANS, _POLL_SECONDS = 5, 7, 0.1
 _PAGES_READ = """
     select heap_blks_read + heap_blks_hit + idx_blks_read + idx_blks_hit from pg_statio_user_tables
     where relname = 'orders'"""
@@ -64,18 +64,22 @@ def _idle(plan: Plan, rig: Rig, rows: int) -> tuple[float, float, float]:
         with Sync(plan, f"{source.url}?{_POLLED}", target.url, "public.orders") as loading:
             loading.once()
             comparison = loading.once().seconds
-            loading.read_from(f"{source.url}?{_POLLED}&interval=100ms&overlap=1s&reconcile=never")
+            loading.read_from(
+                f"{source.url}?{_POLLED}&interval={1000 * _POLL_SECONDS:.0f}ms&overlap=1s&reconcile=never"
+            )
             with loading.running() as job:
                 before = source.value(_QUERIES)
                 wait_until(lambda: source.value(_QUERIES) > before + 200, "the window has closed", timeout=600)
-                marks = []
+                marks, before = [], source.value(_QUERIES)
                 for _ in range(_IDLE_SPANS + 1):
-                    marks.append((source.value(_PAGES_READ), source.value(_QUERIES), _cpu_seconds(job.pid)))
+                    marks.append((source.value(_PAGES_READ), time.monotonic(), _cpu_seconds(job.pid)))
                     time.sleep(_IDLE_SECONDS)
+                if source.value(_QUERIES) - before < _IDLE_SPANS * _IDLE_SECONDS / _POLL_SECONDS:
+                    raise BenchError("the job has not polled as often as it was told to.")
                 job.terminate()
                 loading.result(job)
-    # A poll asks for the newest watermark, and for the rows after the floor.
-    spans = [(last[0] - first[0], (last[1] - first[1]) / 2, last[2] - first[2]) for first, last in pairwise(marks)]
+    # The server's count of scans does not count polls: it includes the planner's, of which a small table gets more.
+    spans = [(b[0] - a[0], (b[1] - a[1]) / _POLL_SECONDS, b[2] - a[2]) for a, b in pairwise(marks)]
     pages = statistics.median(read / polls for read, polls, _ in spans)
     return pages, statistics.median(1000 * seconds / polls for _, polls, seconds in spans), comparison
 
