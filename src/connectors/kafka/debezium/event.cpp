@@ -6,14 +6,17 @@ namespace headrace::kafka {
 
 using formats::Node;
 
+TableName table_of_topic(const std::string& topic) {
+  const std::vector<std::string> parts = split(topic, '.');
+  return {parts.size() > 1 ? parts[parts.size() - 2] : "", parts.empty() ? "" : parts.back()};
+}
+
 Event Event::of(const Payload& value, const std::string& topic) {
   const Node& envelope = (*value.node)["payload"].is_object() ? (*value.node)["payload"] : *value.node;
   const Node& source = envelope["source"];
   Event event{.problem = value.problem, .source = &source, .before = &envelope["before"]};
   event.table = {source[source["schema"].is_null() ? "db" : "schema"].as_text(), source["table"].as_text()};
-  if (const std::vector<std::string> parts = event.table.table.empty() ? split(topic, '.') : std::vector<std::string>();
-      !parts.empty())
-    event.table = {parts.size() > 1 ? parts[parts.size() - 2] : "", parts.back()};
+  if (event.table.table.empty()) event.table = table_of_topic(topic);
   if (!event.problem.empty()) return event;
 
   const std::string_view op = envelope["op"].text;

@@ -6,6 +6,9 @@
 
 namespace headrace::kafka {
 
+// By the last two parts of its name.
+TableName table_of_topic(const std::string& topic);
+
 struct Event {
   enum class Kind : std::uint8_t {
     unreadable,

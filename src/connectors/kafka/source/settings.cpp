@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "connectors/kafka/debezium/event.h"
 #include "connectors/kafka/debezium/sink_naming.h"
 #include "core/text.h"
 #include "core/type_names.h"
@@ -146,8 +147,7 @@ std::unexpected<Error> SourceSettings::gap(const std::string& cause) const {
 }
 
 bool SourceSettings::expects_rows_in(const std::string& topic) const {
-  const std::vector<std::string> parts = split(topic, '.');
-  return parts.size() > 2 && config.selection.includes({parts[parts.size() - 2], parts.back()});
+  return split(topic, '.').size() > 2 && config.selection.includes(table_of_topic(topic));
 }
 
 }  // namespace headrace::kafka
