@@ -65,11 +65,11 @@ class Check {
         target_.schema == source_ && std::ranges::all_of(source_->columns, &std::string::empty, &Column::mask);
     // Within a single range nothing could wait.
     const bool one_range = !has_portable_ranges(*source_);
-    const bool in_servers = ours != nullptr && theirs != nullptr &&
-                            ours->checksum_method() == theirs->checksum_method() && as_it_is &&
-                            !(throttled && one_range);
-    if (in_servers && one_range) chunks_ = {""};
-    HR_TRY(in_servers ? narrow_in_servers(*ours, *theirs) : narrow_here());
+    std::string_view method;
+    if (ours != nullptr && theirs != nullptr && as_it_is && !(throttled && one_range))
+      method = HR_TRY(shared_method(*ours, *theirs));
+    if (!method.empty() && one_range) chunks_ = {""};
+    HR_TRY(method.empty() ? narrow_here() : narrow_in_servers(*ours, *theirs, method));
     failpoint("verify.compared");
     if (HR_TRY(comparison_.compare())) HR_TRY(excuse_changes_in_flight());
     HR_TRY(comparison_.report(subject_.lacks_history, result_.verdict, result_.keys, kMostKeysToRepair));
@@ -83,7 +83,14 @@ class Check {
     return {};
   }
 
-  Status narrow_in_servers(RangeChecksums& source, RangeChecksums& target) {
+  // Empty if there is none.
+  Result<std::string_view> shared_method(RangeChecksums& source, RangeChecksums& target) const {
+    const auto offered = HR_TRY(source.checksum_methods({.name = source_->name, .schema = source_}));
+    const auto found = std::ranges::find_first_of(offered, HR_TRY(target.checksum_methods(target_)));
+    return found == offered.end() ? "" : *found;
+  }
+
+  Status narrow_in_servers(RangeChecksums& source, RangeChecksums& target, std::string_view method) {
     const TargetTable original{.name = source_->name, .schema = source_};
     const Pace pace = new_pace_();
     std::int64_t done = 0;
@@ -91,8 +98,12 @@ class Check {
       std::map<int, Checksum> expected;
       std::map<int, Checksum> actual;
       HR_TRY(both(
-          [&] { return source.checksums(original, range).transform([&](auto sums) { expected = std::move(sums); }); },
-          [&] { return target.checksums(target_, range).transform([&](auto sums) { actual = std::move(sums); }); }));
+          [&] {
+            return source.checksums(original, range, method).transform([&](auto sums) { expected = std::move(sums); });
+          },
+          [&] {
+            return target.checksums(target_, range, method).transform([&](auto sums) { actual = std::move(sums); });
+          }));
       std::int64_t rows = 0;
       for (const auto& [bucket, sum] : expected) {
         rows += sum.rows;
@@ -105,6 +116,7 @@ class Check {
       result_.verdict.rows += rows;
       HR_TRY(pace(done += rows));
       if (buckets.empty()) continue;
+      failpoint("verify.buckets_differ");
       HR_TRY(both(
           [&] {
             return source.read_buckets(original, range, buckets,

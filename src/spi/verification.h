@@ -48,9 +48,10 @@ struct Checksum {
 class RangeChecksums {
  public:
   virtual ~RangeChecksums() = default;
-  // Two that name the same give the same checksums for the same rows.
-  [[nodiscard]] virtual std::string_view checksum_method() const = 0;
-  virtual Result<std::map<int, Checksum>> checksums(const TargetTable& table, const std::string& range) = 0;
+  // The fastest first. Two that use the same give the same checksums for the same rows.
+  virtual Result<std::vector<std::string_view>> checksum_methods(const TargetTable& table) = 0;
+  virtual Result<std::map<int, Checksum>> checksums(const TargetTable& table, const std::string& range,
+                                                    std::string_view method) = 0;
   virtual Status read_buckets(const TargetTable& table, const std::string& range, const std::vector<int>& buckets,
                               const BatchVisitor& visit) = 0;
 };

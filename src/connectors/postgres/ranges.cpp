@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "connectors/postgres/dialect.h"
+#include "connectors/postgres/sink/types.h"
 #include "core/text.h"
 
 namespace headrace::postgres {
@@ -13,6 +14,23 @@ constexpr int kBuckets = 256;
 // A record's text tells NULL from the empty string, and every type has one.
 std::string hash_of(const TableSchema& schema, const std::vector<std::size_t>& columns) {
   return fmt::format("hashtextextended(ROW({})::text COLLATE \"C\", 0)", column_list(schema, columns));
+}
+
+// A binary record has the OIDs of its types, which only for plain types are the same on every server. The types' own
+// hashes would not do: that of a numeric ignores its sign. Before version 18, SQL hashes a bytea only in an array.
+std::string binary_hash_of(const TableSchema& schema) {
+  std::vector<std::string> fields;
+  std::vector<std::size_t> others;
+  for (const std::size_t i : schema.all_columns()) {
+    const Column& column = schema.columns[i];
+    if (is_plain_type(column.native_type, column.kind)) {
+      fields.push_back(fmt::format("{}::{}", quote(column.name), plain_type_of(column.kind)));
+    } else {
+      others.push_back(i);
+    }
+  }
+  if (!others.empty()) fields.push_back(fmt::format("ROW({})::text", column_list(schema, others)));
+  return fmt::format("hash_array_extended(ARRAY[record_send(ROW({}))], 0)", join(fields, ", ", std::identity()));
 }
 
 std::string bucket_of(const TableSchema& schema) {
@@ -54,11 +72,12 @@ std::string bucket_condition(const TableSchema& schema, const std::string& chunk
 }
 
 Result<std::map<int, Checksum>> bucket_checksums(Connection& connection, const TableSchema& schema,
-                                                 const std::string& from_where) {
+                                                 std::string_view method, const std::string& from_where) {
+  const std::string hash = method == kBinaryChecksums ? binary_hash_of(schema) : hash_of(schema, schema.all_columns());
   // The planner takes the buckets for as many as the rows, and would sort or compile for that.
   const Rows rows = HR_TRY(connection.run(
       fmt::format("SET LOCAL enable_sort = off; SET LOCAL jit = off; SELECT {}, count(*), sum({}) {} GROUP BY 1",
-                  bucket_of(schema), hash_of(schema, schema.all_columns()), from_where)));
+                  bucket_of(schema), hash, from_where)));
   std::map<int, Checksum> sums;
   for (int i = 0; i < rows.size(); ++i)
     sums[static_cast<int>(rows.integer(i, 0))] = {rows.integer(i, 1), rows.text(i, 2)};

@@ -6,7 +6,9 @@
 
 namespace headrace::postgres {
 
-inline constexpr std::string_view kChecksumMethod = "postgres";
+// The first takes a third less time, and is for tables that have the same plain types on both sides.
+inline constexpr std::string_view kBinaryChecksums = "postgres binary";
+inline constexpr std::string_view kTextChecksums = "postgres text";
 
 // The key's columns and a key's values, as lists that compare as the key's index does.
 std::string key_columns(const TableSchema& schema);
@@ -17,6 +19,6 @@ std::string chunk_condition(const TableSchema& schema, const std::string& chunk)
 std::string bucket_condition(const TableSchema& schema, const std::string& chunk, const std::vector<int>& buckets);
 
 Result<std::map<int, Checksum>> bucket_checksums(Connection& connection, const TableSchema& schema,
-                                                 const std::string& from_where);
+                                                 std::string_view method, const std::string& from_where);
 
 }  // namespace headrace::postgres

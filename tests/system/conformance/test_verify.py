@@ -226,6 +226,41 @@ def test_a_key_that_sorts_otherwise_in_the_target_is_no_difference(source, targe
     assert headrace.verify()["t"]["rows"] == headrace.verify("--rate", "1000000")["t"]["rows"] == 5000
 
 
+@pytest.mark.parametrize(
+    ("kind", "stored_as", "value", "other"),
+    [
+        ("numeric(5, 2)", None, "1.5", "-1.5"),
+        ("bigint", None, "1", "4294967296"),
+        ("text", None, "''", "NULL"),
+        ("varchar(3)", None, "'a'", "'a '"),
+        ("int[]", None, "'{1}'", "'{2}'"),
+        ("int", "numeric", "1", "1.4"),
+        ("real", "double precision", "1.5", "1.500001"),
+        ("char(3)", "text", "'a'", "'b'"),
+    ],
+)
+def test_the_servers_checksums_hide_no_difference(source, target, headrace, kind, stored_as, value, other):
+    source.run(f"CREATE TABLE t (id int PRIMARY KEY, v {kind}); INSERT INTO t VALUES (1, {value}), (2, {value})")
+    headrace.sync_once()
+    target.run(f"ALTER TABLE t ALTER v TYPE {stored_as or kind}; UPDATE t SET v = {other} WHERE id = 2")
+
+    assert ("different", "2", "v") in found(headrace.verify(expect=3)["t"])
+
+
+@pytest.mark.parametrize("number", ["int", "bigint"])
+def test_equal_rows_stay_in_their_servers(source, target, headrace, number):
+    source.run("""
+        CREATE TYPE mood AS ENUM ('calm'); CREATE DOMAIN day AS date;
+        CREATE TABLE t (id int PRIMARY KEY, n int, m mood, d day, c char(3), j jsonb, at timestamptz, s varchar(9));
+        INSERT INTO t VALUES (1, 1, 'calm', '2025-01-01', 'a', '{}', now(), 'é')""")
+    headrace.sync_once()
+    target.run(f"ALTER TABLE t ALTER n TYPE {number}")
+
+    headrace.start("verify", failpoint="verify.buckets_differ").finish()
+    target.run("UPDATE t SET n = 2")
+    headrace.start("verify", failpoint="verify.buckets_differ").finish(KILLED)
+
+
 @each_sink
 def test_a_row_whose_key_is_spelt_otherwise_in_the_target_is_not_deleted_by_a_repair(source, target, headrace):
     source.run("CREATE TABLE t (k numeric PRIMARY KEY, v int); INSERT INTO t VALUES (1.5, 1), (2.50, 2)")

@@ -1,13 +1,25 @@
 // SinkSession as a TableReader and for RangeChecksums.
+#include <algorithm>
+
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/ranges.h"
 #include "connectors/postgres/sink/session.h"
+#include "connectors/postgres/sink/types.h"
 #include "connectors/postgres/source/copy_decoder.h"
 #include "core/text.h"
 
 namespace headrace::postgres {
 
-std::string_view SinkSession::checksum_method() const { return kChecksumMethod; }
+Result<std::vector<std::string_view>> SinkSession::checksum_methods(const TargetTable& table) {
+  const TargetShape shape = HR_TRY(TargetShape::read(*connection_, table.name));
+  // From any other type, the cast could round a difference away.
+  const bool has_the_types = std::ranges::all_of(table.schema->columns, [&](const Column& column) {
+    const TargetColumn* stored = shape.find(column.name);
+    return stored != nullptr &&
+           (!is_plain_type(column.native_type, column.kind) || is_plain_type(stored->type, column.kind));
+  });
+  return has_the_types ? std::vector{kBinaryChecksums, kTextChecksums} : std::vector{kTextChecksums};
+}
 
 // Gives the FROM and WHERE clauses.
 Result<std::string> SinkSession::begin_reading(const TargetTable& table, const std::string& condition) {
@@ -17,8 +29,9 @@ Result<std::string> SinkSession::begin_reading(const TargetTable& table, const s
   return fmt::format("FROM {} WHERE {}", shape.relation(), condition);
 }
 
-Result<std::map<int, Checksum>> SinkSession::checksums(const TargetTable& table, const std::string& range) {
-  auto sums = bucket_checksums(*connection_, *table.schema,
+Result<std::map<int, Checksum>> SinkSession::checksums(const TargetTable& table, const std::string& range,
+                                                       std::string_view method) {
+  auto sums = bucket_checksums(*connection_, *table.schema, method,
                                HR_TRY(begin_reading(table, chunk_condition(*table.schema, range))));
   abort();
   return sums;

@@ -57,8 +57,9 @@ class SinkSession final : public ChangeSink,
   Status alter_table(const TableChange& change, const AlterPlan& plan) override;
 
   Status read_back(const TargetTable& table, const CellMatch& match, const BatchVisitor& visit) override;
-  [[nodiscard]] std::string_view checksum_method() const override;
-  Result<std::map<int, Checksum>> checksums(const TargetTable& table, const std::string& range) override;
+  Result<std::vector<std::string_view>> checksum_methods(const TargetTable& table) override;
+  Result<std::map<int, Checksum>> checksums(const TargetTable& table, const std::string& range,
+                                            std::string_view method) override;
   Status read_buckets(const TargetTable& table, const std::string& range, const std::vector<int>& buckets,
                       const BatchVisitor& visit) override;
 

@@ -51,6 +51,8 @@ bool numeric_type_holds(const TypeSpelling& target, const TypeSpelling& source) 
   return target.scale >= source.scale && *target.size - target.scale >= source.size.value_or(digits) - source.scale;
 }
 
+}  // namespace
+
 std::string_view plain_type_of(Kind kind) {
   switch (kind) {
     case Kind::boolean:
@@ -88,8 +90,6 @@ std::string_view plain_type_of(Kind kind) {
   std::unreachable();
 }
 
-}  // namespace
-
 std::string target_type(const TableSchema& schema, const Column& column) {
   if (schema.dialect == kDialect && !column.native_type.empty()) return column.native_type;
   if (!column.mask.empty()) return "text";
@@ -123,6 +123,12 @@ bool type_fits(std::string_view target, const TableSchema& schema, const Column&
   // PostgreSQL's own json keeps blanks and repeated keys, which jsonb would drop. Other servers have dropped them.
   if (target == "jsonb" && column.kind == Kind::json && schema.dialect != kDialect) return true;
   return type_holds(target, target_type(schema, column));
+}
+
+bool is_plain_type(std::string_view type, Kind kind) {
+  const TypeSpelling spelling = TypeSpelling::of(type);
+  if (spelling.array || kind == Kind::literal) return false;
+  return kind == Kind::text ? spelling.is_string() : spelling.name == plain_type_of(kind);
 }
 
 bool takes_binary(std::string_view type, Kind kind) {

@@ -9,6 +9,9 @@
 
 namespace headrace::postgres {
 
+std::string_view plain_type_of(Kind kind);
+// Whether a cast from `type` to that changes no value.
+bool is_plain_type(std::string_view type, Kind kind);
 std::string target_type(const TableSchema& schema, const Column& column);
 // Whether `target` takes every value of `source` without rounding, cutting or refusing it.
 bool type_holds(std::string_view target, std::string_view source);

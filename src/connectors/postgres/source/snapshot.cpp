@@ -78,13 +78,16 @@ class ExportedSnapshot final : public Snapshot, public RangeChecksums {
     return position();
   }
 
-  [[nodiscard]] std::string_view checksum_method() const override { return kChecksumMethod; }
+  Result<std::vector<std::string_view>> checksum_methods(const TargetTable& /*table*/) override {
+    return std::vector{kBinaryChecksums, kTextChecksums};
+  }
 
-  Result<std::map<int, Checksum>> checksums(const TargetTable& table, const std::string& range) override {
+  Result<std::map<int, Checksum>> checksums(const TargetTable& table, const std::string& range,
+                                            std::string_view method) override {
     std::map<int, Checksum> sums;
     HR_TRY(in_snapshot(table.schema, [&](Connection& connection, TableQuery& query) -> Status {
-      sums =
-          HR_TRY(bucket_checksums(connection, *table.schema, query.from_where(chunk_condition(*table.schema, range))));
+      sums = HR_TRY(
+          bucket_checksums(connection, *table.schema, method, query.from_where(chunk_condition(*table.schema, range))));
       return query.check_not_rewritten();
     }));
     return sums;
