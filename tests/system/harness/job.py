@@ -27,6 +27,8 @@ class Job:
         # Keeps the clients' defaults inside the test's folder, and the AWS SDK in Arrow from asking a metadata address.
         isolated = {"HOME": str(folder), "PGHOST": str(folder), "MYSQL_UNIX_PORT": str(folder / "no-socket")}
         isolated["AWS_EC2_METADATA_DISABLED"] = "true"
+        # MySQL's client reads all of the system's authorities for each connection, and no test's server has one.
+        isolated["SSL_CERT_FILE"] = os.devnull
         with (self._files / "output").open("wb") as output, (self._files / "log").open("wb") as log:
             self.process = subprocess.Popen(
                 [*launcher, PROGRAM, *self.arguments],
