@@ -74,7 +74,8 @@ def _idle(plan: Plan, rig: Rig, rows: int) -> tuple[float, float, float]:
                 for _ in range(_IDLE_SPANS + 1):
                     marks.append((source.value(_PAGES_READ), time.monotonic(), _cpu_seconds(job.pid)))
                     time.sleep(_IDLE_SECONDS)
-                if source.value(_QUERIES) - before < _IDLE_SPANS * _IDLE_SECONDS / _POLL_SECONDS:
+                # Each poll asks for the newest watermark, and for the rows after the floor.
+                if source.value(_QUERIES) - before < 2 * _IDLE_SPANS * _IDLE_SECONDS / _POLL_SECONDS:
                     raise BenchError("the job has not polled as often as it was told to.")
                 job.terminate()
                 loading.result(job)
