@@ -24,7 +24,9 @@ std::string binary_hash_of(const TableSchema& schema) {
   for (const std::size_t i : schema.all_columns()) {
     const Column& column = schema.columns[i];
     if (is_plain_type(column.native_type, column.kind)) {
-      fields.push_back(fmt::format("{}::{}", quote(column.name), plain_type_of(column.kind)));
+      // COALESCE takes a domain to its base type. A cast would also round, if the column's type has just been changed.
+      const std::string name = quote(column.name);
+      fields.push_back(column.kind == Kind::text ? name + "::text" : fmt::format("COALESCE({}, NULL)", name));
     } else {
       others.push_back(i);
     }

@@ -6,7 +6,7 @@
 
 namespace headrace::postgres {
 
-// The first takes a third less time, and is for tables that have the same plain types on both sides.
+// The first hashes faster, and is for tables that have the same plain types on both sides.
 inline constexpr std::string_view kBinaryChecksums = "postgres binary";
 inline constexpr std::string_view kTextChecksums = "postgres text";
 

@@ -247,6 +247,19 @@ def test_the_servers_checksums_hide_no_difference(source, target, headrace, kind
     assert ("different", "2", "v") in found(headrace.verify(expect=3)["t"])
 
 
+@pytest.mark.parametrize(
+    ("kind", "value", "change"),
+    [("int", "1", "numeric USING v + 0.4"), ("date", "'2025-01-01'", "timestamp USING v + interval '12 hours'")],
+)
+def test_a_change_of_type_that_the_job_has_not_noticed_hides_no_difference(source, headrace, kind, value, change):
+    source.run(f"CREATE TABLE t (id int PRIMARY KEY, v {kind}); INSERT INTO t VALUES (1, {value})")
+    headrace.options["discover_interval"] = "1h"
+    headrace.follow()
+    source.run(f"ALTER TABLE t ALTER v TYPE {change}")
+
+    assert not headrace.verify(expect=(1, 3))["t"]["equal"]
+
+
 @pytest.mark.parametrize("number", ["int", "bigint"])
 def test_equal_rows_stay_in_their_servers(source, target, headrace, number):
     source.run("""

@@ -12,7 +12,7 @@ namespace headrace::postgres {
 
 Result<std::vector<std::string_view>> SinkSession::checksum_methods(const TargetTable& table) {
   const TargetShape shape = HR_TRY(TargetShape::read(*connection_, table.name));
-  // From any other type, the cast could round a difference away.
+  // With any other type, equal rows would get another hash.
   const bool has_the_types = std::ranges::all_of(table.schema->columns, [&](const Column& column) {
     const TargetColumn* stored = shape.find(column.name);
     return stored != nullptr &&

@@ -51,8 +51,6 @@ bool numeric_type_holds(const TypeSpelling& target, const TypeSpelling& source) 
   return target.scale >= source.scale && *target.size - target.scale >= source.size.value_or(digits) - source.scale;
 }
 
-}  // namespace
-
 std::string_view plain_type_of(Kind kind) {
   switch (kind) {
     case Kind::boolean:
@@ -89,6 +87,8 @@ std::string_view plain_type_of(Kind kind) {
   }
   std::unreachable();
 }
+
+}  // namespace
 
 std::string target_type(const TableSchema& schema, const Column& column) {
   if (schema.dialect == kDialect && !column.native_type.empty()) return column.native_type;

@@ -9,8 +9,7 @@
 
 namespace headrace::postgres {
 
-std::string_view plain_type_of(Kind kind);
-// Whether a cast from `type` to that changes no value.
+// Whether `type` is the server's own for values of `kind`, of any size.
 bool is_plain_type(std::string_view type, Kind kind);
 std::string target_type(const TableSchema& schema, const Column& column);
 // Whether `target` takes every value of `source` without rounding, cutting or refusing it.
