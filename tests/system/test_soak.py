@@ -10,6 +10,7 @@ import statistics
 import time
 from pathlib import Path
 
+import pytest
 from harness.capabilities import SOAK
 from harness.cases import MYSQL_ONLY, VERSIONS
 from harness.churn import Churn
@@ -103,6 +104,12 @@ def run(copies, faults, seconds, chance):
         due.pop()()
         done += 1
     print(f"{transactions} transactions and {done} faults in {seconds:.0f} s")
+
+
+@pytest.fixture(autouse=True)
+def small_quarantine(monkeypatch):
+    """AddressSanitizer otherwise holds back 256 MB of freed memory, which looks like growth."""
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=4")
 
 
 def test_copies_end_equal_after_random_writes_ddl_kills_cuts_and_full_disks(new_database, new_pipeline, cleanup):
